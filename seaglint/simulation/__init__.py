@@ -1,0 +1,1 @@
+"""Scenes with known truth. The same seed and options give the same scene."""
