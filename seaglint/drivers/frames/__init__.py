@@ -1,0 +1,1 @@
+"""Readers of videos, images and thermal sequences."""
