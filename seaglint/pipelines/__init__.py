@@ -1,0 +1,1 @@
+"""Arrays in, detections and tracks out. No I/O and no clocks."""
