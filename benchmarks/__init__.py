@@ -1,0 +1,1 @@
+"""Every speed figure, each beside its peer or baseline in the same run: `python -m benchmarks`."""
