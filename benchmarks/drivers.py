@@ -1,8 +1,6 @@
 """Readers and writers, beside the library beneath each or the fastest peer. Every reader's time includes opening."""
 
 import os
-import subprocess
-import sys
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -18,7 +16,7 @@ import numpy as np
 import tifffile
 
 import seaglint
-from benchmarks.harness import SHARED, Row, best_seconds
+from benchmarks.harness import SHARED, Row, best_seconds, run_command
 from seaglint.data import Frame, Sensor
 from seaglint.drivers.writers import open_writer
 from tests.drivers import layouts
@@ -135,13 +133,6 @@ def frame_files(folder: Path) -> Iterator[Row]:
         yield beside(f"Read 16-bit {what}, 640 × 512", partial(read, path), peer, partial(job, path), len(frames))
 
 
-def peak_megabytes(path: Path) -> float:
-    """Of `seaglint info`, started by a small process, since a child's peak begins at its parent's."""
-    script = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.executable, sys.argv[1:]), 0)[2].ru_maxrss)"
-    command = [sys.executable, "-c", script, sys.executable, "-m", "seaglint", "info", str(path)]
-    return int(subprocess.check_output(command).split()[-1]) / 1e3
-
-
 @contextmanager
 def repeated(path: Path, events: np.ndarray, times: int) -> Iterator[Path]:
     with open_writer(path, SENSOR) as writer:
@@ -158,7 +149,7 @@ def growth(folder: Path, events: np.ndarray) -> Iterator[Row]:
         with repeated(folder / f"1{suffix}", events, 1) as short, repeated(folder / f"10{suffix}", events, 10) as long:
             once, tenfold = best_seconds(partial(read, short), partial(read, long), repeats=3)
             yield Row(f"Time to read a {suffix} file ten times as long", tenfold / once, "×", at_most=12)
-            once, tenfold = peak_megabytes(short), peak_megabytes(long)
+            once, tenfold = (run_command("-m", "seaglint", "info", path)[1] for path in (short, long))
             detail = f"{once:.0f} MB, then {tenfold:.0f} MB"
             yield Row(f"Memory for a {suffix} file ten times as long", tenfold / once, "×", at_most=1.1, detail=detail)
 
