@@ -30,6 +30,8 @@ class SubtractorSettings(Settings):
     """Samples that must lie within the radius."""
     seed: int = Field(0, ge=0)
     """Seeds ViBe's random choices."""
+    as_published: bool = False
+    """Whether each of ViBe's pixels makes its own draws, and takes all its first samples from its neighbours."""
     variant: Literal["regions", "balloon", "fixed"] = "regions"
     """How `kde` decides: by regions, or pixel by pixel as published."""
     window_s: float = Field(4.0, gt=0, le=60)

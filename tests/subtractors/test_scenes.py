@@ -165,8 +165,18 @@ def test_kde_halves_opencvs_error_on_real_clips(recordings):
     assert np.mean(ours) <= np.mean(list(theirs.values())) / 2
 
 
-def test_vibe_replaces_one_sample_in_sixteen_frames_and_one_of_a_neighbour():
-    model = seaglint.subtractor("vibe", threshold=5, matches=1)
+def test_the_published_vibe_takes_its_first_samples_from_the_neighbours():
+    frame = np.full((9, 9), 100, np.uint8)
+    frame[4, 4] = 200
+    for as_published, found in ((True, [[4, 4]]), (False, [])):
+        model = seaglint.subtractor("vibe", threshold=20, as_published=as_published)
+        model.apply(frame)
+        assert np.argwhere(model.apply(frame)).tolist() == found
+
+
+@pytest.mark.parametrize("as_published", [False, True])
+def test_vibe_replaces_one_sample_in_sixteen_frames_and_one_of_a_neighbour(as_published):
+    model = seaglint.subtractor("vibe", threshold=5, matches=1, as_published=as_published)
     model.apply(np.full((400, 400), 100, np.uint8))
     for _ in range(32):
         model.apply(np.full((400, 400), 104, np.uint8))

@@ -18,10 +18,10 @@ class Vibe(Subtractor):
     sample of its own, and one of a random neighbour.
 
     Each pixel has the published odds, but rows are drawn first, and a row shares its draw of the sample and the
-    neighbour. An update is then a masked copy of a few rows.
+    neighbour. An update is then a masked copy of a few rows. With `as_published`, each pixel draws for itself.
     """
 
-    takes: ClassVar = {"sigmas", "threshold", "noise", "memory_s", "samples", "matches", "seed"}
+    takes: ClassVar = {"sigmas", "threshold", "noise", "memory_s", "samples", "matches", "seed", "as_published"}
     defaults: ClassVar[dict[str, Any]] = {"sigmas": 3.5, "samples": 20, "matches": 2}
 
     def _start(self, frame: Array) -> None:
@@ -32,9 +32,13 @@ class Vibe(Subtractor):
         shifts = [(0, 0)] * own + self._random.permutation(NEIGHBOURS).tolist() * settings.samples
         shifted = [padded[1 + v : 1 + v + height, 1 + u : 1 + u + width] for v, u in shifts[: settings.samples]]
         self._samples = np.stack(shifted, axis=1, out=aligned_zeros((height, len(shifted), width), frame.dtype))
+        if settings.as_published:
+            rows, columns = np.indices(frame.shape)
+            for sample in range(settings.samples):
+                self._samples[:, sample] = frame[self._neighbours(rows, columns)]
         self._scratch = aligned_zeros((3, width), frame.dtype)
-        odds = settings.samples / self._frames(settings.memory_s) if settings.memory_s else 1 / ONE_UPDATE_IN
-        self._row_odds = odds**0.5  # and as much again for each pixel of a row that is drawn
+        self._odds = settings.samples / self._frames(settings.memory_s) if settings.memory_s else 1 / ONE_UPDATE_IN
+        self._row_odds = 0.0 if settings.as_published else self._odds**0.5  # and again for each pixel of a drawn row
         # −1 has all bits set
         self._lottery = -(self._random.random(LOTTERY + width) < self._row_odds).astype(np.int8)
 
@@ -52,6 +56,21 @@ class Vibe(Subtractor):
             self._scratch,
             mask,
         )
+        if self.settings.as_published:
+            self._learn_pixel_by_pixel(frame, mask)
+
+    def _learn_pixel_by_pixel(self, frame: Array, mask: Array) -> None:
+        for spreads in (False, True):
+            drawn = (self._random.random(frame.shape, np.float32) < self._odds) & (mask == 0)
+            learning = np.divmod(np.flatnonzero(drawn), frame.shape[1])
+            rows, columns = self._neighbours(*learning) if spreads else learning
+            self._samples[rows, self._random.integers(self.settings.samples, size=len(rows)), columns] = frame[learning]
+
+    def _neighbours(self, rows: Array, columns: Array) -> tuple[Array, Array]:
+        """A random one of each pixel's eight, held within the picture."""
+        down, right = NEIGHBOURS.T[:, self._random.integers(len(NEIGHBOURS), size=rows.shape)]
+        height, _, width = self._samples.shape
+        return (rows + down).clip(0, height - 1), (columns + right).clip(0, width - 1)
 
 
 @kernel(_nrt=False)  # counting references to the rows would take a third of the time
