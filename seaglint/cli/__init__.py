@@ -8,7 +8,7 @@ import typer
 
 from seaglint.cli import daemon, detect, listening, recordings, studies
 from seaglint.cli.common import warn
-from seaglint.errors import SeaglintError, redact
+from seaglint.errors import SeaglintError
 
 app = typer.Typer(
     help="Find flickering lights behind glare, and floating objects among waves.",
@@ -28,7 +28,7 @@ def main() -> None:
     try:
         app(prog_name="seaglint")
     except (SeaglintError, OSError) as error:
-        warn(redact(str(error)))
+        warn(str(error))
         sys.exit(1)
     finally:
         gc.freeze()  # and the one at exit takes as long again

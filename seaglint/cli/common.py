@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from seaglint.errors import SeaglintError
+from seaglint.errors import SeaglintError, redact
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object to a line.")]
 Overrides = Annotated[
@@ -56,7 +56,7 @@ def _identity(path: Path) -> tuple[int, int] | str:
 
 
 def warn(text: str) -> None:
-    print(f"seaglint: {text}", file=sys.stderr, flush=True)
+    print(f"seaglint: {redact(text)}", file=sys.stderr, flush=True)
 
 
 @contextmanager

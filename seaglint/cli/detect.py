@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from seaglint.cli.common import Json, Overrides, Overwrite, Scheduler, Workers, check_outputs, progress_bar, warn
-from seaglint.errors import SeaglintError, redact
+from seaglint.errors import SeaglintError
 
 app = typer.Typer()
 
@@ -68,7 +68,7 @@ def detect(
                     for output in outputs:
                         output.send(message)
             except SeaglintError as error:
-                warn(redact(str(error)))
+                warn(str(error))
                 failures += 1
             else:
                 lost = losses_text(message["losses"])
