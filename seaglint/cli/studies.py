@@ -1,5 +1,6 @@
 """`simulate` and `evaluate`."""
 
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -206,6 +207,7 @@ def evaluate_sea(
 def _write(write: Callable[[Callable[[float], None]], list[str]], out: Path, kind: "Kind", overwrite: bool) -> None:
     from seaglint.evaluation.inputs import truth_beside
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the unfinished files are removed
     check_outputs([out], overwrite)
     check_outputs(truth_beside(out, kind), overwrite)
     with progress_bar("simulating") as progress:
