@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -48,15 +49,17 @@ class Stills(File):
 
     def describe_by_first(self, length: int) -> None:
         self.length = length
-        first = next(self.pictures(), None)
+        pictures = self.pictures()
+        first = next(pictures, None)
         if first is None:
             raise SeaglintError(f"{self.name} holds no frames")
+        self._pictures = chain([first], pictures)
         self.sensor = frame_sensor(as_grey(first, self.name), self.settings.fps or DEFAULT_FPS)
         if length > 1 and not self.settings.fps:
             self.notes.append(assumed_rate(self.name))
 
     def batches(self) -> Iterator[Frame]:
-        for index, picture in enumerate(self.pictures()):
+        for index, picture in enumerate(self._pictures):
             self.done = index + 1
             yield Frame(round(index * 1e6 / (self.settings.fps or DEFAULT_FPS)), as_grey(picture, self.name))
 
