@@ -78,6 +78,12 @@ def test_neither_a_jump_in_time_nor_blindness_ages_a_track(resume_s):
     assert len(play(tracker, resume_s + 1, resume_s + 60, lambda t: [], blind="frozen")) == 1
 
 
+def test_tracks_age_while_a_blind_sensor_is_still_searched():
+    tracker = Tracker(TrackPolicy())
+    play(tracker, 0, 3, lambda t: [spot(9)])
+    assert play(tracker, 3, 60, lambda t: [], blind="only noise", searched=True) == []
+
+
 def test_a_gap_before_every_frame_does_not_stop_time():
     tracker = Tracker(TrackPolicy())
     assert states(play(tracker, 0, 3, lambda t: tracker.gap() or [spot(9)])) == [(1, "confirmed")]

@@ -30,6 +30,7 @@ class Observation:
     horizon: Horizon | None = None
     steady: Array | None = None  # 2 × 3 affine map from the sensor's pixels to ones that ignore the ship's motion
     repeats: bool = False  # the frame was not examined, and this is the last observation over again
+    searched: bool = False  # though `blind`, the frame was searched, so tracks go on ageing
 
 
 @dataclass(frozen=True, slots=True)

@@ -106,8 +106,9 @@ class Tracker:
     def _follow(self, observation: Observation, places: list[tuple[float, float]]) -> None:
         step_s, credit_s = self._advance(observation.t_us)
         policy, detections = self.policy, observation.detections
-        for followed in self._followed:
-            followed.unseen_s += 0.0 if observation.blind else step_s
+        if observation.searched or not observation.blind:
+            for followed in self._followed:
+                followed.unseen_s += step_s
         matches, parts = self._match(detections, places)
         for index, detection in enumerate(detections):
             glimpse = False

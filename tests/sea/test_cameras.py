@@ -30,6 +30,13 @@ def frozen(start, end):
     return camera
 
 
+def capped(start, end, pattern=0):
+    """Nothing but the sensor's noise, over its fixed pattern."""
+    random = np.random.default_rng(5)
+    dark = random.normal(7900, pattern, (HEIGHT, WIDTH))
+    return lambda t, picture: random.normal(dark, 8).astype(np.uint16) if start <= t < end else picture
+
+
 def bad_pixels(t, picture):
     picture = picture.copy()
     for n, (y, x) in enumerate(np.random.default_rng(3).integers(0, (HEIGHT, WIDTH), (24, 2))):
@@ -44,6 +51,7 @@ def jpeg(t, picture):
 
 CAMERAS = {
     "shutter": frozen(8, 11),
+    "noisy shutter": capped(8, 11),
     "gain": lambda t, p: ((p - 7000.0) * (1, 3, 0.5)[int(t // 6)] + 900 * (t // 6)).astype(np.uint16),
     "bad pixels": bad_pixels,
     "clock": lambda t, p: clock(t, eight_bits(p)),
@@ -80,6 +88,29 @@ def test_blindness(spoil, reason):
             assert reason in report.blind
         elif not 3.5 < t < 7.5:
             assert report.blind is None
+
+
+@pytest.mark.parametrize("detector", ["persistence", "mean"])
+@pytest.mark.parametrize("pattern", [0, 10])
+def test_a_lens_cap_is_blind(detector, pattern):
+    settings = with_overrides(PipelineSettings, [f"detector={detector}"])
+    reports = watch(pictures(4), capped(0, 9, pattern), settings).reports
+    assert {report.blind for t, report in reports if t > 2} == {"the picture shows only noise"}
+
+
+def test_a_lens_cap_that_comes_and_goes_raises_no_track():
+    outcome = watch(pictures(30, THINGS), capped(7, 19, 10))
+    assert outcome.one_track_each(2) and not outcome.false
+    assert all(bool(report.blind) == (7 < t < 19) for t, report in outcome.reports if not (7 <= t < 10 or 19 <= t < 20))
+
+
+def test_a_sensors_fixed_pattern_raises_no_track_under_a_lens_cap():
+    assert not watch(pictures(100, THINGS), capped(7, 100, 10)).false
+
+
+def test_a_lone_object_in_fog_is_not_blindness():
+    outcome = watch(pictures(8, [Thing(90, 80, (2, 2), 60)], horizon=-40, waves=0))
+    assert outcome.one_track_each(1) and not any(report.blind for t, report in outcome.reports if t > 4)
 
 
 def test_a_slow_camera_that_repeats_its_frames_is_not_blind():

@@ -18,7 +18,9 @@ SENSOR = Sensor("frames", 96, 64, 16, 10)
 
 
 def noise(frames, seed=0):
-    return np.random.default_rng(seed).normal(7000, 10, (frames, 64, 96)).astype(np.uint16)
+    """Over a still scene of two levels."""
+    scene = 7000 + 200 * (np.arange(64)[:, None] > 10)
+    return np.random.default_rng(seed).normal(scene, 10, (frames, 64, 96)).astype(np.uint16)
 
 
 def frames_of(clip):

@@ -59,8 +59,10 @@ class Persistence(Detector):
                 return self._repeat(batch.t_us)
             to_sensor = self._steadier.to_sensor()
             detections = [self._detection(patch, to_sensor) for patch in self._found]
+            noise = self._blindness.only_noise(any(one.score >= self.policy.present_score for one in detections))
             horizon = None if self._blindness.stale else self._steadier.horizon()
-            self._last = Observation(batch.t_us, detections, blind, horizon, self._steadier.to_steady())
+            steady = self._steadier.to_steady()
+            self._last = Observation(batch.t_us, detections, blind or noise, horizon, steady, searched=not blind)
             return [replace(self._last)]
         return self._repeat(batch.t_us)
 
@@ -88,10 +90,14 @@ class Persistence(Detector):
             else:
                 self._steadier.interrupt()
         self._looked_us = frame.t_us
+        if self._blindness.featureless:
+            self._steadier.hold_still()
         view = self._steadier.steady(frame.pixels, self._step_s)
         if view.fresh:
             self._watch = self._new_watch()
         self._found = self._watch.look(view, self._step_s) if view.settled else []
+        if self._blindness.featureless:
+            self._found = self._watch.above_the_noise(self._found)
 
     def _new_watch(self) -> Watch:
         width, height = self._steadier.size

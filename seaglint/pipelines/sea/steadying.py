@@ -59,6 +59,10 @@ class Steadier:
         self._earlier, self._rival, self._search_s = None, None, RECHECK_S
         self._wait_s = WAIT_S if self._line and self._motion.moving.any() else 0.0
 
+    def hold_still(self) -> None:
+        """The next frame shows nothing by which to measure a turn."""
+        self._motion.forget()
+
     def steady(self, pixels: Array, step_s: float) -> View:
         image = self.camera.clean(pixels, step_s)
         self._own_ship.learn(image, bool(self._motion.moving.any()), step_s)

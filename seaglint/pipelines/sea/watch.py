@@ -22,6 +22,7 @@ GAIN_S, GAIN_JUMP = 3.0, 1.2
 FADED, FADE_S = 0.7, 12.0
 ESTABLISHED_S = 1.2
 LARGEST = 0.5  # share of the picture; anything larger is a change in the scene
+FIXED_PATTERN = 5.5  # times the roughness; the brightest spot of a sensor's pattern stays below this
 SIGNS = (1.0, -1.0)
 
 
@@ -78,6 +79,10 @@ class Watch:
             cue.learn(contrast, sign, free, water_row, step_s, 2 * count)
         self._scenery.learn(levelled, view.in_view, self._objects, water_row, step_s)
         return found
+
+    def above_the_noise(self, found: list[Patch]) -> list[Patch]:
+        """In a picture of nothing but noise, the sensor's own fixed pattern lingers as an object would."""
+        return [patch for patch in found if patch.contrast > FIXED_PATTERN * self._roughness]
 
     def _find(self, scores: Array, image: Array, levelled: Array, levels: Array, water_row: int) -> list[Patch]:
         """Outline the fast cue's objects, then those of the slow cue that are not parts of them."""

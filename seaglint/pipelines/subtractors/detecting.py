@@ -53,7 +53,8 @@ class SubtractorDetector(Detector):
         detections, dropped = group(mask, limit, min_area=self._settings.subtractor.min_area)
         if dropped:
             self.losses["detections_capped"] += dropped
-        return [Observation(batch.t_us, detections, blind)]
+        noise = self._blindness.only_noise(bool(detections))
+        return [Observation(batch.t_us, detections, blind or noise, searched=not blind)]
 
     def gap(self) -> list[Observation]:
         self._blindness.gap()
