@@ -33,7 +33,7 @@ class Vibe(Subtractor):
         shifted = [padded[1 + v : 1 + v + height, 1 + u : 1 + u + width] for v, u in shifts[: settings.samples]]
         self._samples = np.stack(shifted, axis=1, out=aligned_zeros((height, len(shifted), width), frame.dtype))
         if settings.as_published:
-            rows, columns = np.indices(frame.shape)
+            rows, columns = np.meshgrid(np.arange(height), np.arange(width), indexing="ij")
             for sample in range(settings.samples):
                 self._samples[:, sample] = frame[self._neighbours(rows, columns)]
         self._scratch = aligned_zeros((3, width), frame.dtype)
