@@ -1,13 +1,18 @@
 """What the default detector finds, and what it leaves alone."""
 
+from itertools import islice
+
 import av
 import cv2
 import numpy as np
 import pytest
 
 from benchmarks.sea import EXAMINED_FPS, trial
+from seaglint.config.sea import SeaSettings
 from seaglint.data import Frame, Sensor
 from seaglint.pipelines.pipeline import Pipeline
+from seaglint.pipelines.sea.steadying import Steadier
+from seaglint.simulation import sea
 from seaglint.simulation.scenes import SeaScene
 from tests.sea.harbour import HEIGHT, HORIZON, WIDTH, Thing, pictures, pose_at, watch
 
@@ -67,6 +72,42 @@ def test_roll_pitch_and_yaw(horizon):
         slope = (right[1] - left[1]) / (right[0] - left[0])
         assert report.horizon.slope == pytest.approx(slope, abs=0.015)
         assert abs(report.horizon.y - left[1] - slope * (WIDTH / 2 - left[0])) < 3 * report.horizon.error_px < 6
+
+
+def steadied(frames):
+    """How far right the canvas has followed the scene, after each frame."""
+    steadier, places = Steadier(*frames[0].shape[::-1], SeaSettings()), []
+    for pixels in frames:
+        steadier.steady(pixels, 1 / EXAMINED_FPS)
+        places.append(-steadier.to_steady()[0, 2])
+    return np.array(places)
+
+
+@pytest.fixture(scope="module")
+def waves():
+    scene = SeaScene(height=176, fps=EXAMINED_FPS, seconds=36, targets=0, tile=256)
+    return [frame.pixels for frame, _ in sea.render(101, scene)]
+
+
+@pytest.mark.parametrize("top", [0, 50], ids=["horizon", "no horizon"])
+def test_waves_that_turn_about_are_not_taken_for_a_pan(waves, top):
+    places = steadied([np.ascontiguousarray(pixels[top:, ::way]) for way in (-1, 1) for pixels in waves])
+    assert abs(places[-1] - places[-50]) < 4
+
+
+@pytest.mark.parametrize("px_a_frame", [-2, 2])
+def test_a_long_turn_is_followed(waves, px_a_frame):
+    places = steadied([np.roll(pixels, px_a_frame * max(n - 130, 0), axis=1) for n, pixels in enumerate(waves)])
+    assert (places[-1] - places[-51]) / 50 == pytest.approx(px_a_frame, rel=0.25)
+
+
+def test_waves_that_run_at_the_camera_do_not_drag_the_horizon_along():
+    scene = SeaScene(wind=11)
+    steadier, horizons = Steadier(scene.width, scene.height, SeaSettings()), []
+    for frame, _ in islice(sea.render(40001, scene), 0, 600, 3):
+        steadier.steady(frame.pixels, 1 / EXAMINED_FPS)
+        horizons.append(steadier.horizon())
+    assert [horizon.y for horizon in horizons[-100:] if horizon] == pytest.approx([38] * 100, abs=6)
 
 
 def clouds(t, picture):
