@@ -1,15 +1,17 @@
 """The default sea detector, from frame to tracks with stabilisation, beside OpenCV's MOG2 alone on one thread.
 
-`python -m benchmarks.sea [PART ...]` prints the accuracy figures of docs/results/sea.md instead, in a few minutes.
+`python -m benchmarks.sea [PART ...]` prints the accuracy figures of docs/results/sea.md instead.
 """
 
 import sys
 import tracemalloc
 from collections.abc import Callable, Iterator
-from itertools import chain, count, cycle
+from concurrent.futures import ProcessPoolExecutor
+from itertools import chain, count, cycle, repeat
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Row, best_seconds
 from seaglint.data import Array, Frame, Sensor
@@ -20,17 +22,17 @@ from seaglint.simulation import sea
 from seaglint.simulation.scenes import SeaScene
 
 FRAMES = 75
-EXAMINED_FPS = 25 / 3  # the frames that the detector examines of a 25 Hz camera; only those are rendered for accuracy
+EXAMINED_FPS = 25 / 3  # the frames that the detector examines of a 25 Hz camera
 TRIALS = {  # part: scenes, and their options
-    "wind4": (5, {"wind": 4}),
-    "wind8": (7, {"wind": 8}),
-    "wind11": (8, {"wind": 11}),
-    "rolling": (5, {"roll_deg": 3, "pitch_px": 12}),
-    "underway": (5, {"speed": 5}),
-    "warm": (4, {"warmth": 0.5}),
-    "empty4": (2, {"wind": 4, "targets": 0, "seconds": 300}),
-    "empty8": (2, {"wind": 8, "targets": 0, "seconds": 300}),
-    "empty11": (2, {"wind": 11, "targets": 0, "seconds": 300}),
+    "wind4": (6, {"wind": 4}),
+    "wind8": (8, {"wind": 8}),
+    "wind11": (12, {"wind": 11}),
+    "rolling": (8, {"roll_deg": 3, "pitch_px": 12}),
+    "underway": (8, {"speed": 5}),
+    "warm": (6, {"warmth": 0.5}),
+    "empty4": (4, {"wind": 4, "targets": 0, "seconds": 300}),
+    "empty8": (4, {"wind": 8, "targets": 0, "seconds": 300}),
+    "empty11": (4, {"wind": 11, "targets": 0, "seconds": 300}),
 }
 
 
@@ -107,10 +109,12 @@ def trial(seed: int, scene: SeaScene) -> tuple[list[float | None], int]:
 
 def print_accuracy(parts: list[str]) -> None:
     cv2.setNumThreads(1)
+    threadpool_limits(1)
     for part in parts:
         scenes, options = TRIALS[part]
-        scene, first_seed = SeaScene(fps=EXAMINED_FPS, **options), 30_000 + 100 * list(TRIALS).index(part)
-        waits, false = zip(*(trial(first_seed + n, scene) for n in range(scenes)), strict=True)
+        scene, first_seed = SeaScene(**options), 50_000 + 100 * list(TRIALS).index(part)
+        with ProcessPoolExecutor() as pool:
+            waits, false = zip(*pool.map(trial, range(first_seed, first_seed + scenes), repeat(scene)), strict=True)
         found = [wait for wait in chain(*waits) if wait is not None]
         times = f", median {np.median(found):.1f} s, slowest {max(found):.1f} s" if found else ""
         minutes = scenes * (scene.seconds or 0) / 60
