@@ -110,6 +110,14 @@ def test_a_wide_wave_does_not_carry_off_a_hidden_object_s_track():
     assert [(track.id, track.x) for track in tracks if track.state == "confirmed"] == [(1, 76)]
 
 
+@pytest.mark.parametrize(("seconds", "x", "width"), [(0.5, 77, 6), (2, 100, 55)])
+def test_a_far_wider_sighting_takes_over_a_track_only_if_it_lasts(seconds, x, width):
+    tracker = Tracker(TrackPolicy(gate_px=8))
+    play(tracker, 0, 3, lambda t: [spot(77, size=6)])
+    (track,) = play(tracker, 3, 3 + seconds, lambda t: [Detection(100, 50, 55, 9, 1.7)])
+    assert (track.x, track.width) == (pytest.approx(x, abs=8), width)
+
+
 def test_a_faint_sighting_does_not_lead_a_track_away():
     tracker = Tracker(TrackPolicy(gate_px=8, present_score=1))
     play(tracker, 0, 3, lambda t: [spot(77, size=12)])

@@ -12,6 +12,7 @@ from seaglint.pipelines.detector import Observation, TrackPolicy
 MAX_TRACKS = 500
 FAINT = 0.6  # share of the policy's `present_score`, below which a sighting keeps a track but earns it nothing
 GROWTH = 1.5  # a detection so much wider than a confirmed track continues it only by covering it
+SWAMPING, SWAMPED_S = 2.5, 1.0  # one that is so much wider must last so long, before the track takes its shape
 NUDGE_PX = 1.0  # the most that a faint sighting moves a confirmed track
 WANDER_PX_S = 3.0  # how fast an unseen confirmed track's gate widens for a clear sighting, up to double
 MEMORY_S = 3.0  # of a track's velocity
@@ -35,6 +36,7 @@ class _Followed:
     moved_s: float = 0.0
     seen_s: float = 0.0
     unseen_s: float = 0.0
+    swamped_s: float = 0.0
     confirmed: bool = False
 
     def coasted(self) -> tuple[float, float]:
@@ -57,8 +59,14 @@ class _Followed:
         self.last, self.x, self.y, self.unseen_s = detection, x, y, 0.0
         self.seen_s += credit_s
 
+    def swamped(self, detection: Detection, step_s: float) -> bool:
+        """Whether the sighting may be the object run together with a passing wave."""
+        wide = detection.width > SWAMPING * self.last.width + 4
+        self.swamped_s = self.swamped_s + step_s if wide else 0.0
+        return wide and self.swamped_s < SWAMPED_S
+
     def nudged(self, detection: Detection, x: float, y: float) -> tuple[Detection, float, float]:
-        """A faint sighting may be of something else, so it barely moves the track, and leaves its size."""
+        """A doubtful sighting may be of something else, so it barely moves the track, and leaves its size."""
         gone_x, gone_y = self.coasted()
         x, y = _within(x, self.x + gone_x, NUDGE_PX), _within(y, self.y + gone_y, NUDGE_PX)
         return replace(detection, width=self.last.width, height=self.last.height), x, y
@@ -116,7 +124,7 @@ class Tracker:
                 followed = matches[index]
                 glimpse = followed.unseen_s > 2.5 * step_s  # one sighting after a pause may be something else
                 faint, sighting = detection.score < FAINT * policy.present_score, (detection, *places[index])
-                if faint and followed.confirmed:
+                if followed.confirmed and (followed.swamped(detection, step_s) or faint):
                     sighting = followed.nudged(*sighting)
                 followed.see(*sighting, 0.0 if faint else credit_s, policy.gate_px / 2)
             elif index in parts:
