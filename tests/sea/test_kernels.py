@@ -55,10 +55,11 @@ def test_sum_along_lines(noise):
 def test_find_ridges(noise):
     image, ridges = noise(12, 60), np.zeros((2, 6, 30), np.float32)
     water, free = (noise(2, 6, 30) > -1).view(np.uint8)
-    totals = lingering.find_ridges(image, np.float32(2), water, free, np.full((2, 6), 3, np.float32), ridges)
+    gains = np.linspace(1, 2, 30, dtype=np.float32)
+    totals = lingering.find_ridges(image, gains, water, free, np.full((2, 6), 3, np.float32), ridges)
     for side, signed in enumerate((image, -image)):
         ridge = signed - np.maximum(np.roll(signed, 5, 1), np.roll(signed, -5, 1))
-        plain = (2 * ridge.reshape(6, 2, 30, 2).max((1, 3)).clip(0) * water)[:, 3:-3]
+        plain = (gains * ridge.reshape(6, 2, 30, 2).max((1, 3)).clip(0) * water)[:, 3:-3]
         assert ridges[side, :, 3:-3] == pytest.approx(plain, abs=1e-5)
         assert totals[side] == pytest.approx((plain.clip(0, 3) ** 2 * free[:, 3:-3]).sum(1), rel=1e-4)
     assert np.array_equal(totals[2], free[:, 3:-3].sum(1))

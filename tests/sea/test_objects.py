@@ -127,10 +127,23 @@ def foam(t, picture):
     return picture + 900 * np.exp(-(t % 4) / 1.5 - ((COLUMNS - x) / 5) ** 2 - ((ROWS - y) / 2) ** 2)
 
 
-@pytest.mark.parametrize("paint", [clouds, shore, quay, foam])
+def glitter(t, picture):
+    return picture + np.exp(-(((COLUMNS - 140) / 28) ** 2)) * (ROWS > HORIZON) * 20 * np.maximum(picture - 8000, 0)
+
+
+@pytest.mark.parametrize("paint", [clouds, shore, quay, foam, glitter])
 def test_scenery_raises_no_alarm(paint):
     outcome = watch(pictures(16, [Thing(70, 75)], paint=paint))
     assert outcome.one_track_each(1) and not outcome.false
+
+
+@pytest.mark.parametrize("slope", [0.08, 0.15, 0.28])
+def test_a_slanted_headland_is_not_the_horizon(slope):
+    land = (ROWS <= 50) & (50 - slope * (COLUMNS - 20) < ROWS)
+    outcome = watch(pictures(16, [Thing(60, 85)], horizon=50, paint=lambda t, p: np.where(land, LAND / 2 + 4300, p)))
+    horizon = outcome.reports[-1][1].horizon
+    assert outcome.one_track_each(1) and not outcome.false
+    assert abs(horizon.y - 50.5) < 2 and abs(horizon.slope) < 0.02
 
 
 def test_the_ships_own_bow_raises_no_alarm():

@@ -11,7 +11,7 @@ from seaglint.kernels import kernel
 
 BLOCKS = 16  # columns are averaged into this many
 STEEPEST = 0.36  # 20°
-LEAST_VOTE = 0.36
+LEAST_VOTE, CLEAR_VOTE = 0.36, 0.7
 MOST_LINES = 10
 LINE = 60  # bands of rows that are kept apart above a line
 LEAST_COVER = 0.5  # share of the width over which the line must be in view
@@ -74,7 +74,8 @@ def search(now: Profile, before: Profile) -> list[Line]:
     tilts = np.abs(means).argmax(axis=0)
     best = means[tilts, np.arange(len(tilts))]
     strength = np.abs(best)
-    peaks = np.flatnonzero((strength >= LEAST_VOTE) & (strength == cv2.dilate(strength, np.ones((9, 1))).ravel()))
+    strongest_near = cv2.dilate(strength[:, None], np.ones((9, 1))).ravel()
+    peaks = np.flatnonzero((strength >= LEAST_VOTE) & (strength == strongest_near))
     rows = np.arange(len(change))[:, None]
     usual_step = float(np.median(np.abs(now.steps[::3][seen[::3]]))) if seen[::3].any() else 0.0
     ranked = []
@@ -88,7 +89,10 @@ def search(now: Profile, before: Profile) -> list[Line]:
             rank = (1, -y) if kind == "shore" and strength[y] > 0.8 * strength.max() else rank
             shore_px = _shore_height(_by_band(np.abs(now.steps), seen, depth), stir)
             ranked.append((rank, Line(y - 0.5, float(slopes[tilts[y]]), float(np.sign(best[y])), shore_px=shore_px)))
-    return [line for _, line in sorted(ranked, key=lambda pair: pair[0])]
+    # Under a slanted headland the waves seem to begin too, but they do so again at its foot.
+    feet = [line for (kind, y), line in ranked if kind == 0 and strength[int(y)] > CLEAR_VOTE]
+    lines = [line for _, line in sorted(ranked, key=lambda pair: pair[0])]
+    return [line for line in lines if not any(f.y > line.y + 4 and abs(f.slope - line.slope) > 0.03 for f in feet)]
 
 
 def refuted(now: Profile, before: Profile, line: Line) -> bool:

@@ -39,11 +39,11 @@ class Lingering:
         self._factors = np.zeros((2, len(SPEEDS), rows), np.float32)
         self._limits = np.full((2, len(SPEEDS), rows), CAP, np.float32)
 
-    def update(self, image: Array, gain: float, water: Array, free: Array, step_s: float) -> None:
+    def update(self, image: Array, gain: float, damping: Array, water: Array, free: Array, step_s: float) -> None:
         """`water` is where to look, and `free` the part of it that holds no object and so teaches what sea is."""
         free = free.copy()
         free[:, :MARGIN] = free[:, -MARGIN:] = 0
-        totals = find_ridges(image, np.float32(gain), water, free, 4 * self._sigma, self.ridges)
+        totals = find_ridges(image, np.float32(gain) * damping, water, free, 4 * self._sigma, self.ridges)
         counts, sea_rate = totals[2], min(step_s / SEA_S, 1)
         self._ridge_power.add(totals[:2], counts, sea_rate)
         sigma = np.sqrt(self._ridge_power.means())
@@ -114,7 +114,7 @@ class Lingering:
 
 
 @kernel(fastmath=True)
-def find_ridges(image: Array, gain: np.float32, water: Array, free: Array, limits: Array, ridges: Array) -> Array:
+def find_ridges(image: Array, gains: Array, water: Array, free: Array, limits: Array, ridges: Array) -> Array:
     """How far each cell's best pixel is above both its flanks, and below both.
 
     Returns each row's two sums of squares over its free cells, and the number of those.
@@ -133,7 +133,7 @@ def find_ridges(image: Array, gain: np.float32, water: Array, free: Array, limit
         for x in range(2 * count):
             bright[x] = max(centre[x] - max(left[x], right[x]), centre2[x] - max(left2[x], right2[x]))
             dark[x] = max(min(left[x], right[x]) - centre[x], min(left2[x], right2[x]) - centre2[x])
-        weights, wet = free[y, margin:], water[y, margin:]
+        weights, wet, gain = free[y, margin:], water[y, margin:], gains[margin:]
         total = zero
         for x in range(count):
             total += np.float32(weights[x])
@@ -141,7 +141,7 @@ def find_ridges(image: Array, gain: np.float32, water: Array, free: Array, limit
         for side in range(2):
             source, out, limit, total = dark if side else bright, ridges[side, y, margin:], limits[side, y], zero
             for x in range(count):
-                value = max(max(source[2 * x], source[2 * x + 1]), zero) * gain * np.float32(wet[x])
+                value = max(max(source[2 * x], source[2 * x + 1]), zero) * gain[x] * np.float32(wet[x])
                 out[x] = value
                 total += min(value, limit) * min(value, limit) * np.float32(weights[x])
             power[side, y] = total

@@ -8,6 +8,7 @@ import numpy as np
 
 from seaglint.config.sea import SeaSettings
 from seaglint.data import Array
+from seaglint.pipelines.sea.glitter import Glitter
 from seaglint.pipelines.sea.grids import masked_median, shrink, slide
 from seaglint.pipelines.sea.lingering import Lingering
 from seaglint.pipelines.sea.outlines import MOST_PATCHES, Patch, has_rim, merge, outline, patches
@@ -36,7 +37,7 @@ class Watch:
             Lingering(height // cell, width // cell, settings.memory_s, self._threshold) for cell in CELLS
         ]
         self._standing_out = [StandingOut(*half) for _ in range(6)]
-        self._scenery = Scenery(*half)
+        self._scenery, self._glitter = Scenery(*half), Glitter(half[1])
         self._ages: Array = np.zeros(half, np.float32)  # of what the last look found, with a margin around each
         self._objects = np.zeros(half, np.uint8)  # where that has lasted, and so must not be learned as sea
         self._brightest: Array = np.zeros((height // 4, width // 4), np.float32)
@@ -56,11 +57,14 @@ class Watch:
         levels = self._row_levels(half, view.in_view, free)
         levelled = (half - levels[:, None]) * np.float32(count)
 
+        self._glitter.learn(half, free, step_s)
         smoothed = [cv2.GaussianBlur(image, (3, 3), 0) for image in (view.canvas, half, shrink(half, 2, 2))]
         for lingering, image, cell in zip(self._lingering, smoothed, CELLS, strict=True):
             masks = [mask[cell // 4 :: cell // 2, cell // 4 :: cell // 2].copy() for mask in (water, free)]
             masks[0][: math.ceil(view.water_row / cell + 0.25)] = 0  # its blur would reach the shore
-            lingering.update(image, count, masks[0], masks[0] & masks[1], step_s)
+            lingering.update(
+                image, count, self._glitter.damping(image.shape[1] // 2), masks[0], masks[0] & masks[1], step_s
+            )
 
         deviation = self._scenery.deviation(levelled) * view.in_view
         spots = self._lingering[0].ridges
@@ -159,6 +163,7 @@ class Watch:
         for standing_out in self._standing_out:
             standing_out.slide(right // 2, down // 2)
         self._scenery.slide(right // 2, down // 2)
+        self._glitter.slide(right // 2)
         slide(self._brightest, right // 4, down // 4)
         slide(self._ages, right // 2, down // 2)
         slide(self._objects, right // 2, down // 2)
