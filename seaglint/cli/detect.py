@@ -46,7 +46,7 @@ def detect(
     settings = with_overrides(PipelineSettings, overrides, detector=detector, threads=1 if many else None)
     if many and (video or report):
         raise SeaglintError("--video and --report take one recording at a time")
-    outputs: list[Output] = [JsonLines(flush=False) if json else Summary()]
+    outputs: list[Output] = [JsonLines(flush=False) if json else Summary(settings.flicker.band)]
     outputs += [CsvTable(path, family) for path, family in ((csv, "detections"), (tracks_csv, "tracks")) if path]
     written = [path for path in (csv, tracks_csv, video, report) if path]
     if mot:

@@ -51,8 +51,9 @@ class Commentary(Output):
 class Summary(Output):
     """Each recording's confirmed tracks, or its strongest detections if it has none."""
 
-    def __init__(self) -> None:
+    def __init__(self, band: tuple[float, float]) -> None:
         super().__init__()
+        self._band = band
         self._begin(None)
 
     def _begin(self, recording: str | None) -> None:
@@ -81,6 +82,9 @@ class Summary(Output):
                     print(f"{self._recording}  unconfirmed detection {place(detection)}")
             found = f"{_plural(self._detections, 'detection')}, {_plural(self._confirmed, 'confirmed track')}"
             print(f"{self._recording}  {message['processed']:,} {message['kind']} by {message['detector']}: {found}")
+            if message["kind"] == "events" and not self._confirmed:
+                band = "{:g} to {:g} Hz".format(*self._band)
+                print(f"{self._recording}  lights were sought from {band}; --set flicker.max_hz=... changes that")
             sys.stdout.flush()
 
     def _print_tracks(self, ids: set[int]) -> None:

@@ -22,6 +22,11 @@ def spot(path, x=8, frames=20, crash=False):
     return write_video(path, pictures)
 
 
+def test_a_summary_with_no_light_names_the_band(tmp_path, cli):
+    (tmp_path / "dark.csv").write_text("t,x,y,p\n0,3,4,1\n2000000,9,7,0\n")
+    assert "sought from 1 to 20 Hz" in cli("detect", tmp_path / "dark.csv", "--set", "flicker.max_hz=20").stdout
+
+
 def test_summary_csv_and_mot(tmp_path, detect):
     outputs = {option: tmp_path / f"out{option}" for option in ("--csv", "--tracks-csv", "--mot")}
     done = detect(spot(tmp_path / "=1+1.mkv"), *(part for pair in outputs.items() for part in pair))
