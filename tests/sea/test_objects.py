@@ -74,6 +74,11 @@ def test_roll_pitch_and_yaw(horizon):
         assert abs(report.horizon.y - left[1] - slope * (WIDTH / 2 - left[0])) < 3 * report.horizon.error_px < 6
 
 
+def test_a_group_of_high_waves_in_a_low_sea_raises_no_track():
+    """In this sea, one comes at 82 s."""
+    assert trial(50602, SeaScene(wind=4, targets=0, seconds=88)) == ([], 0)
+
+
 def steadied(frames):
     """How far right the canvas has followed the scene, after each frame."""
     steadier, places = Steadier(*frames[0].shape[::-1], SeaSettings()), []

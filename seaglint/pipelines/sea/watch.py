@@ -19,6 +19,7 @@ from seaglint.pipelines.sea.steadying import View
 CELLS = (2, 4, 8)  # pixels in a cell of the slow cue, for spots of about twice that width
 TENTATIVE = 0.7  # share of the threshold at which the slow cue begins to report
 EXTENT = 0.7  # share of the threshold down to which the fast cue's patch reaches
+CREST_SHAPE, CREST_SCORE = 3.2, 1.4  # a patch so much wider than tall may be a wave, and must score so much more
 GAIN_S, GAIN_JUMP = 3.0, 1.2
 FADED, FADE_S = 0.7, 12.0
 ESTABLISHED_S = 1.2
@@ -99,7 +100,9 @@ class Watch:
                 float(max(cue.ceiling[rows].min(axis=1).max() for cue in self._standing_out[2:4])) * self._roughness
             )
             if has_rim(patch, levelled) and (shape := outline(patch, image, levels, ceiling)):
-                found.append(shape)
+                crest = shape.right - shape.left > CREST_SHAPE * shape.height
+                if not crest or shape.score >= CREST_SCORE * self._threshold:
+                    found.append(shape)
         least = TENTATIVE * self._threshold
         for cue, cell in zip(self._lingering, CELLS, strict=True):
             for side, sign in enumerate(SIGNS):
