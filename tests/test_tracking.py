@@ -118,6 +118,14 @@ def test_a_far_wider_sighting_takes_over_a_track_only_if_it_lasts(seconds, x, wi
     assert (track.x, track.width) == (pytest.approx(x, abs=8), width)
 
 
+def test_a_boat_that_was_briefly_seen_in_part_gets_its_size_back_at_once():
+    tracker = Tracker(TrackPolicy(gate_px=8))
+    play(tracker, 0, 3, lambda t: [spot(100, size=90)])
+    play(tracker, 3, 3.2, lambda t: [spot(80, size=12)])
+    (track,) = play(tracker, 3.2, 3.3, lambda t: [spot(100, size=90)])
+    assert track.width == 90
+
+
 def test_a_faint_sighting_does_not_lead_a_track_away():
     tracker = Tracker(TrackPolicy(gate_px=8, present_score=1))
     play(tracker, 0, 3, lambda t: [spot(77, size=12)])

@@ -37,6 +37,7 @@ class _Followed:
     seen_s: float = 0.0
     unseen_s: float = 0.0
     swamped_s: float = 0.0
+    widest: float = 0.0  # lately, since a large object is now and then seen only in part
     confirmed: bool = False
 
     def coasted(self) -> tuple[float, float]:
@@ -61,7 +62,8 @@ class _Followed:
 
     def swamped(self, detection: Detection, step_s: float) -> bool:
         """Whether the sighting may be the object run together with a passing wave."""
-        wide = detection.width > SWAMPING * self.last.width + 4
+        self.widest = max(self.last.width, self.widest * math.exp(-step_s / MEMORY_S))
+        wide = detection.width > SWAMPING * self.widest + 4
         self.swamped_s = self.swamped_s + step_s if wide else 0.0
         return wide and self.swamped_s < SWAMPED_S
 
