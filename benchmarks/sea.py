@@ -112,7 +112,7 @@ def print_accuracy(parts: list[str]) -> None:
     threadpool_limits(1)
     for part in parts:
         scenes, options = TRIALS[part]
-        scene, first_seed = SeaScene(**options), 60_000 + 100 * list(TRIALS).index(part)
+        scene, first_seed = SeaScene(**options), 70_000 + 100 * list(TRIALS).index(part)
         with ProcessPoolExecutor() as pool:
             waits, false = zip(*pool.map(trial, range(first_seed, first_seed + scenes), repeat(scene)), strict=True)
         found = [wait for wait in chain(*waits) if wait is not None]

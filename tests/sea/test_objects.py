@@ -79,6 +79,11 @@ def test_a_group_of_high_waves_in_a_low_sea_raises_no_track():
     assert trial(50602, SeaScene(wind=4, targets=0, seconds=88)) == ([], 0)
 
 
+def test_an_object_that_comes_close_keeps_its_track():
+    waits, false = trial(60406, SeaScene(speed=5, seconds=54))
+    assert None not in waits and false == 0
+
+
 def steadied(frames):
     """How far right the canvas has followed the scene, after each frame."""
     steadier, places = Steadier(*frames[0].shape[::-1], SeaSettings()), []

@@ -8,6 +8,7 @@ import numpy as np
 from seaglint.data import Array
 
 MOST_PATCHES = 64  # for each cue and look; the strongest are kept
+WHOLE_PX = 28  # how far from its peak a spot's outline may reach; what goes further is a wave
 BROAD_PX = 24  # a patch this wide must have a rim, or it is shading
 
 
@@ -92,13 +93,30 @@ def outline(patch: Patch, image: Array, levels: Array, ceiling: float, cell: int
         pixels[:, : solid[0]] = pixels[:, solid[-1] + 1 :] = 0
     else:
         ground = max(float(np.sort(contrast, axis=None)[contrast.size // 4]), 0.0) if patch.sign else 0.0
-        _, labels = cv2.connectedComponents(
-            (contrast >= min((peak + ground) / 2, contrast[inside][y, x])).view(np.uint8)
-        )
-        pixels = (labels == labels[y + inside[0].start, x + inside[1].start]).view(np.uint8)
+        least = min((peak + ground) / 2, contrast[inside][y, x])
+        x, y = patch.left + x, patch.top + y
+        pixels = _piece(contrast >= least, x - left, y - top)
+        # The slow cue lags, so its patch may hold only the top of an object that comes nearer.
+        if patch.sign and pixels[-1].any():
+            pixels, left, top = _whole(image, levels, sign, max(least, 0.6 * peak), x, y) or (pixels, left, top)
     x, y, width, height = cv2.boundingRect(pixels)
     pixels = pixels[y : y + height, x : x + width]
     return Patch(left + x, top + y, left + x + width, top + y + height, patch.score, patch.sign, pixels, peak)
+
+
+def _whole(image: Array, levels: Array, sign: float, least: float, x: int, y: int) -> tuple[Array, int, int] | None:
+    """The pixels of contrast `least` that join (x, y), with their left and top; None if they run on as a wave does."""
+    left, top = max(x - WHOLE_PX, 0), max(y - WHOLE_PX // 2, 0)
+    window = image[top : y + WHOLE_PX, left : x + WHOLE_PX]
+    contrast = (window - levels[top : top + len(window), None]) * sign
+    pixels = _piece(contrast >= min(least, contrast[y - top, x - left]), x - left, y - top)
+    return None if pixels[:, [0, -1]].any() or pixels[0].any() else (pixels, left, top)
+
+
+def _piece(mask: Array, x: int, y: int) -> Array:
+    """1 in the connected part of the mask that holds this pixel."""
+    labels: Array = cv2.connectedComponents(mask.view(np.uint8))[1]
+    return (labels == labels[y, x]).view(np.uint8)
 
 
 def has_rim(patch: Patch, levelled: Array) -> bool:
