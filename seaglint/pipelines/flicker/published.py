@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from seaglint.data import Array
-from seaglint.kernels import kernel
+from seaglint.kernels import kernel, larger
 from seaglint.pipelines.flicker.window import Window, transform
 from seaglint.pipelines.threads import Threads
 
@@ -40,12 +40,12 @@ def _running_maxima(rows: Array, weights: Array, vectors: Array, out: Array) -> 
     for row in range(len(rows)):
         for k in range(len(left)):
             left[k] = rows[row, k]
-            out[0, k] = max(out[0, k], left[k])
+            out[0, k] = larger(out[0, k], left[k])
         for j in range(len(vectors)):
             weight = weights[row, j]
             for k in range(len(left)):
                 left[k] -= weight * vectors[j, k]
-                out[j + 1, k] = max(out[j + 1, k], left[k])
+                out[j + 1, k] = larger(out[j + 1, k], left[k])
 
 
 @dataclass

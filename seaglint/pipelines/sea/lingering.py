@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from seaglint.data import Array
-from seaglint.kernels import kernel
+from seaglint.kernels import kernel, larger
 from seaglint.pipelines.sea.grids import RowMeans, slide
 
 FLANK = 5  # pixels from a spot to the water on either side that it is compared with
@@ -211,8 +211,8 @@ def gather(
                 gain = min(unusual[x], zero) if line[x] * factor < rivals[x] else unusual[x]
                 value = min(line[x] + rate * (gain - line[x]), full)
                 line[x] = value
-                best[x] = max(best[x], value * factor)
-                most[x] = max(most[x], value)
+                best[x] = larger(best[x], value * factor)
+                most[x] = larger(most[x], value)
                 total += min(abs(value), limit) * weights[x]
             sums[speed, y] = total
         for x in range(columns):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from seaglint.data import Array
-from seaglint.kernels import kernel
+from seaglint.kernels import kernel, larger
 from seaglint.pipelines.sea.grids import masked_quantiles, slide
 
 SEGMENTS = 8  # of a row. The ceiling rests on their middling peaks, so that a few objects cannot raise it
@@ -70,7 +70,7 @@ def raise_scores(contrast: Array, factors: Array, scores: Array) -> None:
         for segment in range(SEGMENTS):
             row, best, factor = contrast[y, segment * length :], scores[y, segment * length :], factors[y, segment]
             for x in range(length):
-                best[x] = max(best[x], row[x] * factor)
+                best[x] = larger(best[x], row[x] * factor)
 
 
 @kernel(fastmath=True)
@@ -79,4 +79,4 @@ def hold_peaks(contrast: Array, sign: np.float32, free: Array, peaks: Array) -> 
     for y in range(len(peaks)):
         row, weights, best = contrast[y], free[y], peaks[y]
         for x in range(len(row)):
-            best[x] = max(best[x], max(row[x] * sign, np.float32(1e-3)) * np.float32(weights[x]))
+            best[x] = larger(best[x], max(row[x] * sign, np.float32(1e-3)) * np.float32(weights[x]))
