@@ -80,6 +80,7 @@ class Persistence(Detector):
         return cv2.warpAffine(canvas, self._steadier.to_sensor(), size, flags=cv2.INTER_NEAREST)
 
     def _repeat(self, t_us: int) -> list[Observation]:
+        self._watch.learn()
         return [replace(self._last, t_us=t_us, repeats=True)] if self._last else []
 
     def _look(self, frame: Frame) -> None:
@@ -94,6 +95,7 @@ class Persistence(Detector):
             self._steadier.hold_still()
         view = self._steadier.steady(frame.pixels, self._step_s)
         if view.fresh:
+            self._watch.learn()  # its lesson refers to it, which would keep it from being freed
             self._watch = self._new_watch()
         self._found = self._watch.look(view, self._step_s) if view.settled else []
         if self._blindness.featureless:

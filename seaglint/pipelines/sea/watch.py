@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -43,8 +44,10 @@ class Watch:
         self._objects = np.zeros(half, np.uint8)  # where that has lasted, and so must not be learned as sea
         self._brightest: Array = np.zeros((height // 4, width // 4), np.float32)
         self._roughness = 0.0  # in the camera's counts
+        self._lesson: Callable[[], None] | None = None
 
     def look(self, view: View, step_s: float) -> list[Patch]:
+        self.learn()
         if any(view.slid):
             self._slide(*view.slid)
         water_row = (view.water_row + 1) // 2
@@ -79,11 +82,21 @@ class Watch:
 
         self._discount_fading(found, step_s)
         self._mark(found, step_s)
-        free = view.in_view & (1 - self._objects)
-        for cue, (contrast, sign) in zip(self._standing_out, measures, strict=True):
-            cue.learn(contrast, sign, free, water_row, step_s, 2 * count)
-        self._scenery.learn(levelled, view.in_view, self._objects, water_row, step_s)
+
+        def lesson() -> None:
+            free = view.in_view & (1 - self._objects)
+            for cue, (contrast, sign) in zip(self._standing_out, measures, strict=True):
+                cue.learn(contrast, sign, free, water_row, step_s, 2 * count)
+            self._scenery.learn(levelled, view.in_view, self._objects, water_row, step_s)
+
+        self._lesson = lesson
         return found
+
+    def learn(self) -> None:
+        """Learn from the last look. That can wait for an idle moment, so it does not delay what the look found."""
+        lesson, self._lesson = self._lesson, None
+        if lesson:
+            lesson()
 
     def above_the_noise(self, found: list[Patch]) -> list[Patch]:
         """In a picture of nothing but noise, the sensor's own fixed pattern lingers as an object would."""
