@@ -72,8 +72,7 @@ def outline(patch: Patch, image: Array, levels: Array, ceiling: float, cell: int
     """The object's own pixels, or None if there is none. `levels` is the sea's level in each row of `image`."""
     spare = cell if patch.sign else 1
     left, top = max(patch.left - 2 * spare, 0), max(patch.top - spare, 0)
-    window = image[top : patch.bottom + spare, left : patch.right + 2 * spare]
-    contrast = window - levels[top : top + len(window), None]
+    contrast = _contrast(image, levels, slice(top, patch.bottom + spare), slice(left, patch.right + 2 * spare))
     inside = np.s_[patch.top - top : patch.bottom - top, patch.left - left : patch.right - left]
     sign = patch.sign or (1.0 if contrast[inside].max() > -contrast[inside].min() else -1.0)
     large = not patch.sign and patch.right - patch.left >= BROAD_PX
@@ -107,10 +106,14 @@ def outline(patch: Patch, image: Array, levels: Array, ceiling: float, cell: int
 def _whole(image: Array, levels: Array, sign: float, least: float, x: int, y: int) -> tuple[Array, int, int] | None:
     """The pixels of contrast `least` that join (x, y), with their left and top; None if they run on as a wave does."""
     left, top = max(x - WHOLE_PX, 0), max(y - WHOLE_PX // 2, 0)
-    window = image[top : y + WHOLE_PX, left : x + WHOLE_PX]
-    contrast = (window - levels[top : top + len(window), None]) * sign
+    contrast = _contrast(image, levels, slice(top, y + WHOLE_PX), slice(left, x + WHOLE_PX)) * sign
     pixels = _piece(contrast >= min(least, contrast[y - top, x - left]), x - left, y - top)
     return None if pixels[:, [0, -1]].any() or pixels[0].any() else (pixels, left, top)
+
+
+def _contrast(image: Array, levels: Array, rows: slice, columns: slice) -> Array:
+    """A window of the image, less the sea's level in each row."""
+    return image[rows, columns] - levels[rows, None]
 
 
 def _piece(mask: Array, x: int, y: int) -> Array:

@@ -95,7 +95,6 @@ class Persistence(Detector):
             self._steadier.hold_still()
         view = self._steadier.steady(frame.pixels, self._step_s)
         if view.fresh:
-            self._watch.learn()  # its lesson refers to it, which would keep it from being freed
             self._watch = self._new_watch()
         self._found = self._watch.look(view, self._step_s) if view.settled else []
         if self._blindness.featureless:

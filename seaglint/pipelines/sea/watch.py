@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -29,6 +29,17 @@ FIXED_PATTERN = 5.5  # times the roughness; the brightest spot of a sensor's pat
 SIGNS = (1.0, -1.0)
 
 
+class _Lesson(NamedTuple):
+    """What a look leaves to be learned."""
+
+    measures: list[tuple[Array, float]]
+    levelled: Array
+    in_view: Array
+    water_row: int
+    step_s: float
+    one_count: float
+
+
 class Watch:
     """Its brightness is in units of the sea's own roughness, so that the camera's gain does not matter."""
 
@@ -44,7 +55,7 @@ class Watch:
         self._objects = np.zeros(half, np.uint8)  # where that has lasted, and so must not be learned as sea
         self._brightest: Array = np.zeros((height // 4, width // 4), np.float32)
         self._roughness = 0.0  # in the camera's counts
-        self._lesson: Callable[[], None] | None = None
+        self._lesson: _Lesson | None = None
 
     def look(self, view: View, step_s: float) -> list[Patch]:
         self.learn()
@@ -82,21 +93,19 @@ class Watch:
 
         self._discount_fading(found, step_s)
         self._mark(found, step_s)
-
-        def lesson() -> None:
-            free = view.in_view & (1 - self._objects)
-            for cue, (contrast, sign) in zip(self._standing_out, measures, strict=True):
-                cue.learn(contrast, sign, free, water_row, step_s, 2 * count)
-            self._scenery.learn(levelled, view.in_view, self._objects, water_row, step_s)
-
-        self._lesson = lesson
+        self._lesson = _Lesson(measures, levelled, view.in_view, water_row, step_s, count)
         return found
 
     def learn(self) -> None:
         """Learn from the last look. That can wait for an idle moment, so it does not delay what the look found."""
-        lesson, self._lesson = self._lesson, None
-        if lesson:
-            lesson()
+        if self._lesson is None:
+            return
+        measures, levelled, in_view, water_row, step_s, count = self._lesson
+        self._lesson = None
+        free = in_view & (1 - self._objects)
+        for cue, (contrast, sign) in zip(self._standing_out, measures, strict=True):
+            cue.learn(contrast, sign, free, water_row, step_s, 2 * count)
+        self._scenery.learn(levelled, in_view, self._objects, water_row, step_s)
 
     def above_the_noise(self, found: list[Patch]) -> list[Patch]:
         """In a picture of nothing but noise, the sensor's own fixed pattern lingers as an object would."""
